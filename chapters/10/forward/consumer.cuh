@@ -1,5 +1,6 @@
 // A consumer's way through the ring. Each of its warps has a Reader.
 #pragma once
+#include "async_proxy.cuh"
 #include "stages.cuh"
 #include "wgmma.cuh"
 
@@ -48,7 +49,8 @@ class Reader {
     __device__ void read(auto use) {
         ring.full[at.stage].wait(at.lap);  // Its contents have landed.
         use(ring.stages[at.stage]);
-        __syncwarp();  // All lanes have read before one says so.
+        fence_proxy_async();  // The loads may still be on their way, and the copy engine would not wait for them.
+        __syncwarp();         // All lanes have read before one says so.
         free_oldest();
         at.advance();
     }
