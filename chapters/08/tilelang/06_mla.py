@@ -16,7 +16,9 @@ SCALE = math.log2(math.e) / math.sqrt(192)
 BF16 = T.bfloat16
 
 
-def decode(tile: int, stages: int) -> Any:
+def decode(tile: int, stages: int, fence: bool) -> Any:
+    """fence is for a Hopper, when a tile is too small for wgmma and so is read with ordinary loads."""
+
     @T.prim_func
     def decode(
         q: T.Tensor[[BATCH, HEADS, KEY_DIM], BF16],
@@ -51,7 +53,10 @@ def decode(tile: int, stages: int) -> Any:
                 T.copy(cache[sequence, first : first + tile, :VALUE_DIM], values)
                 T.copy(cache[sequence, first : first + tile, VALUE_DIM:], rope)
                 T.gemm(values, q_value, scores, transpose_B=True, clear_accum=True)
-                T.gemm(rope, q_rope, scores, transpose_B=True)
+                with T.attr(0, "one_statement", 1):  # TileLang frees rope's stage after it, and so after the fence
+                    T.gemm(rope, q_rope, scores, transpose_B=True)
+                    if fence:
+                        T.fence_proxy_async()  # or the next copy could overtake the loads of rope
                 for t, h in T.Parallel(tile, TILE_H):
                     scores[t, h] = T.if_then_else(first + t < LENGTH, scores[t, h] * SCALE, -T.infinity(T.float32))
                 T.reduce_max(scores, of_tile, dim=0, batch=tile // 16)  # all of a thread's heads at once

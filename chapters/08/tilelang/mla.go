@@ -65,8 +65,9 @@ func decoding(name string, decode, combine func(*kernel.Env, split) kernel.Enque
 var tilelangMLA = decoding("tilelang-mla", func(e *kernel.Env, s split) kernel.Enqueue {
 	args := buffers(e, "q", "cache", "out", "parts", "log_totals")
 	args["span"] = int32(s.span)
+	fence := s.tile < wgmmaRows && e.Device.Info().Arch == device.SM90
 	return e.Call(kernel.Call{Source: folder.Source("06_mla.py"), Function: "decode", Args: args, Options: fastMath,
-		Constants: kernel.Named{"tile": s.tile, "stages": s.stages}})
+		Constants: kernel.Named{"tile": s.tile, "stages": s.stages, "fence": fence}})
 }, func(e *kernel.Env, _ split) kernel.Enqueue {
 	return e.Call(kernel.Call{Source: folder.Source("06_mla.py"), Function: "combine", Args: buffers(e, "parts", "log_totals", "out"), Options: fastMath})
 }, decoder{64, 2, 1}, decoder{32, 3, 1}, decoder{32, 2, 1})
