@@ -17,7 +17,7 @@ import (
 	"cudatour/common/toolchain/toolchaintest"
 )
 
-// fussy fails the test on a warning or a spill, and notes what it compiled.
+// fussy fails the test on a warning, a spill or a stage that is freed too early, and notes what it compiled.
 type fussy struct {
 	toolchain.Compiler
 	t        *testing.T
@@ -43,6 +43,7 @@ func (f fussy) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 		f.answered[key] = result
 		f.compiled.Store(r.File, true)
 		assert.Empty(f.t, result.Warnings, "%s for %s", r.File, r.Arch)
+		assert.Empty(f.t, earlyReleases(f.t, r.File, result), "%s for %s: these loads can be overtaken, and need a fence_proxy_async", r.File, r.Arch)
 		for symbol, used := range result.Resources {
 			assert.Zero(f.t, used.SpillStoreBytes, "%s spills for %s", symbol, r.Arch)
 		}
