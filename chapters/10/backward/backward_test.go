@@ -2,6 +2,7 @@ package backward
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -140,4 +141,12 @@ func TestRemovingABarrierOrWaitIsAFinding(t *testing.T) {
 			assert.Contains(t, []diag.Kind{diag.Race, diag.Deadlock, diag.UninitializedRead, diag.OutOfBounds}, m.finding(t, moe.Backward, backwardHopper, manyJobs).Kind)
 		})
 	}
+}
+
+func TestFreeingAPieceWithoutAFenceIsARace(t *testing.T) {
+	text, err := os.ReadFile("../forward/consumer.cuh")
+	require.NoError(t, err)
+	tools := mutant{toolchaintest.Mutated(t, "consumer.cuh", strings.Replace(string(text), "fence_proxy_async();", "", 1)), "hidden_gradient"}
+	_, err = onOneCluster(t, tools, 1).Check(moe.Backward, backwardHopper, manyJobs)
+	require.ErrorContains(t, err, "a load that may not have returned")
 }

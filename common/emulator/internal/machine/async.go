@@ -183,6 +183,7 @@ func (w *warp) writePieces(to, from *area, lane int, pieces []piece, op *race.Op
 	shadowed := to.shadowed()
 	if shadowed {
 		w.begin(to.space, race.Write, op)
+		w.cluster.access.Bulk = w.in.fills
 	}
 	for _, p := range pieces {
 		var data []byte

@@ -49,6 +49,7 @@ func (d *decoder) barrier() step {
 	d.usesBarriers = true
 	mode := d.require("sync", "arrive", "red")
 	u := &barrierUse{stays: mode != "arrive", aligned: d.take("aligned") || d.source.Opcode == "bar"}
+	d.in.releases = !u.stays
 	if mode == "red" {
 		d.arity(3, 4)
 		d.require("u32", "pred")

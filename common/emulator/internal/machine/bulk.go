@@ -52,6 +52,7 @@ func (d *decoder) bulkCopy() step {
 		}
 	}
 	if c.loads {
+		d.in.fills, d.in.releases, d.fillsShared = true, true, true
 		c.barrier = d.pointer(d.operands[3-bit(tensor)], [2]space{c.to.space, clusterSpace}[bit(c.pair)])
 	}
 	if d.take("reduce") {

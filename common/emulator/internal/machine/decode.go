@@ -115,6 +115,7 @@ func (d *decoder) decode(source *ptx.Instruction) {
 		d.in.guard, _ = d.register(*source.Guard)
 		d.in.flip = -bit(source.Guard.Negated)
 	}
+	d.in.awaitsLoads = awaitsLoads(source)
 	switch decodeOpcode := opcodes[source.Opcode]; {
 	case decodeOpcode != nil:
 		d.in.step = decodeOpcode(d)

@@ -56,6 +56,9 @@ func (t *matrixTransfer) run(w *warp, lanes uint32) {
 		}
 	}
 	t.count(w, pointing)
+	if !t.stores {
+		w.startLoad(areas[0], t.planes)
+	}
 	if w.grid.Checked {
 		w.begin(areas[0].space, [2]race.Kind{race.Read, race.Write}[bit(t.stores)], nil)
 	}

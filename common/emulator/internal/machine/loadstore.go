@@ -111,6 +111,7 @@ func (t *transfer) load(w *warp, lanes uint32) {
 			if flag || w.in.compared {
 				kind = race.StrongRead
 			}
+			w.startLoad(a, t.planes)
 			w.touchAll(a, kind, group, t.size)
 		}
 		t.gather(w, a, group)

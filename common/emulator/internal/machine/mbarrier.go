@@ -178,6 +178,7 @@ func (d *decoder) initMbarrier(s space) step {
 // arrive decodes an arrival. Its result is a token: the phase, and above it the arrivals that were pending.
 func (d *decoder) arrive(s space, drops bool) step {
 	d.take("noComplete")
+	d.in.releases = true
 	d.arity(2, 3)
 	token, p := d.result(d.operands[0], 8), d.pointer(d.operands[1], s)
 	count, bytes := d.constant(1), zeroReg

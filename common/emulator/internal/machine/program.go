@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"cudatour/common/device"
 	"cudatour/common/diag"
@@ -44,6 +45,9 @@ type instruction struct {
 	synthetic     bool  // the decoder made it up
 	copies        bool  // it copies reads to writes, plane for plane
 	product       bool  // it is a wgmma.mma_async
+	fills         bool  // it is a bulk copy to shared memory
+	releases      bool  // it is such a copy, or an arrival that may let one go ahead
+	awaitsLoads   bool  // from shared memory, all of them
 	elementBytes  int   // of a memory access
 	address       pointer
 
@@ -96,8 +100,11 @@ type Program struct {
 	usesHeap, usesBarriers bool
 	waits                  bool // at an mbarrier
 	usesWgmma              bool
+	fillsShared            bool // with bulk copies
 	cancels                bool // clusters that have not started
 	unfenced               bool // it uses the result of an atomic that does not synchronise
+
+	liveness sync.Map // registerAt → whether it is live
 }
 
 // Kernel decodes a kernel.

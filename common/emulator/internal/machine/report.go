@@ -158,6 +158,8 @@ func (w *warp) failRace(a *area, lane int, offset int64, kind race.Kind, conflic
 	switch {
 	case conflict.Unfenced:
 		remedy = "with no fence.proxy.async in between"
+	case conflict.Overtaken:
+		remedy = "with a load that may not have returned: put fence.proxy.async between the load and the release of this memory"
 	case conflict.Unscoped:
 		remedy = "and an atomic of block scope is atomic only within its block"
 	case conflict.Async():

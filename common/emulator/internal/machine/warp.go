@@ -70,6 +70,7 @@ type warp struct {
 	waiters   []waiter
 	suspended bool // until the cluster may communicate with others
 	clocks    race.Warp
+	loadedAt  []uint32 // the time of the load from shared memory that each plane came from; nil unless loads are watched
 
 	stains
 	spin
@@ -118,6 +119,7 @@ func (w *warp) start() {
 	w.startStack()
 	w.startAsync()
 	w.startTensor()
+	w.startLoads()
 	w.tcgenState = tcgenState{}
 }
 
@@ -169,7 +171,7 @@ func (w *warp) pick() bool {
 func (w *warp) execute() {
 	code, file := w.grid.code, w.file
 	w.cluster.recent.length = 0
-	watched := w.cluster.counts != nil || w.flight != nil
+	watched := w.cluster.counts != nil || w.flight != nil || w.loadedAt != nil
 	for w.pc < w.limit {
 		in, lanes := &code[w.pc], w.active
 		w.pc++
@@ -194,7 +196,7 @@ func (w *warp) execute() {
 	}
 }
 
-// executeWatched is the slower way, which counts and which follows the registers of wgmma.
+// executeWatched is the slower way, which counts and which follows the registers of wgmma and of shared loads.
 func (w *warp) executeWatched(in *instruction, lanes uint32) {
 	w.in, w.retried = in, false
 	if w.cluster.counts != nil {
@@ -202,6 +204,9 @@ func (w *warp) executeWatched(in *instruction, lanes uint32) {
 	}
 	if lanes != 0 && w.flight != nil {
 		w.watchRegisters(in)
+	}
+	if lanes != 0 && w.clocks.Loading() {
+		w.watchLoads(in)
 	}
 	switch {
 	case in.direct != nil && lanes == w.live && (!w.stained || w.clean(in)):

@@ -49,6 +49,8 @@ type Access struct {
 	stamp Stamp
 	// Proxy is set for a read through the asynchronous proxy, which sees only fenced writes.
 	Proxy bool
+	// Bulk is set for the copy engine's write to shared memory, which can overtake a load.
+	Bulk bool
 	// BlockWarps is set to the warps in a block for an atomic whose scope is its own block.
 	BlockWarps uint32
 	// cleared is the last write that was found to precede the lane in clearedFor.
@@ -69,10 +71,11 @@ func (a *Access) writes() bool { return a.kind == Write || a.kind == StrongWrite
 // Conflict is an earlier access that the current one races with.
 type Conflict struct {
 	Stamp
-	Kind     Kind
-	Offset   int
-	Unscoped bool // it is an atomic of another block
-	Unfenced bool // it is ordered, but not by a proxy fence
+	Kind      Kind
+	Offset    int
+	Unscoped  bool // it is an atomic of another block
+	Unfenced  bool // it is ordered, but not by a proxy fence
+	Overtaken bool // it is a load that is ordered, but may not have returned
 }
 
 // PageBytes is the span of memory that a Page shadows.
@@ -309,6 +312,10 @@ func (p *Page) checkLists(a *Access, lane uint32, cell int, kinds uint8, silent 
 					kind = Write
 				}
 				return &Conflict{Stamp: Stamp{n.thread + their, n.time, n.site}, Kind: kind, Offset: cell << p.shift}
+			}
+			if a.Bulk && kind == Read && !n.Async() && w.overtakes(lane, n) {
+				their := uint32(bits.TrailingZeros32(n.lanes))
+				return &Conflict{Stamp: Stamp{n.thread + their, n.time, n.site}, Kind: kind, Offset: cell << p.shift, Overtaken: true}
 			}
 		}
 	}

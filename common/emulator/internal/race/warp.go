@@ -18,6 +18,7 @@ type Cluster struct {
 	index      uint32
 	operations []*Operation
 	exported   bool
+	returned   map[lateLoad]uint32 // when each did
 }
 
 // NewCluster starts the cluster with the given index.
@@ -31,6 +32,9 @@ type Warp struct {
 	time    uint32 // of the accesses being made now
 	synced  uint32 // all lanes know each other's accesses up to this time
 	met     uint32 // and each other's reads up to this time
+
+	loads     []uint32 // the times of those that are outstanding
+	lateLoads int      // how many of them a release has followed
 
 	known Clock         // by every lane
 	lanes *[Lanes]Clock // by each lane, when they differ
@@ -68,6 +72,7 @@ func (w *Warp) knownToAny(lanes uint32) Clock {
 
 // Release returns into, joined with all that the lanes have done and know.
 func (w *Warp) Release(into Clock, lanes uint32) Clock {
+	w.releaseLoads()
 	known := w.knownToAny(lanes)
 	local := make(marks, w.cluster.grid.WarpsPerCluster)
 	copy(local, into.local)

@@ -85,6 +85,95 @@ TEST(one_lane_releases_a_stage_for_all, 1, 64) {
     }
 }
 
+// Warp 0 fills the stage twice. Warp 1 loads from it, calls `before`, frees it, and only then stores the value.
+template <typename Load, typename Before, typename Fill>
+__device__ void free_then_use(float* out, Load load, Before before, Fill fill) {
+    Stage& s = stage(1);
+    for (int i = 0; i < 2; i++) {
+        if (T == 0) {
+            wait(&s.empty, ~i & 1);
+            expect(&s.full, 128);
+            fill(s);
+        } else if (T >= 32) {
+            wait(&s.full, i & 1);
+            float value = load(s);
+            before(value);
+            __syncwarp();
+            if (T == 32) arrive(&s.empty);
+            out[64 * i + T] = value;
+        }
+    }
+}
+
+__device__ float own_element(Stage& s) { return s.tile[T % 32]; }
+
+__device__ float matrix_element(Stage& s) {
+    uint32_t pair;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(pair) : "r"(shared(&s.tile[T % 8 * 4])));
+    return __uint_as_float(pair);
+}
+
+TEST(a_copy_overtakes_a_load, 1, 64) {
+    auto fill = [=](Stage& s) { bulk_load(s.tile, in, 128, &s.full); };  // race: may not have returned
+    free_then_use(out, own_element, [](float) {}, fill);
+}
+
+TEST(a_copy_overtakes_an_ldmatrix, 1, 64) {
+    auto fill = [=](Stage& s) { bulk_load(s.tile, in, 128, &s.full); };  // race: may not have returned
+    free_then_use(out, matrix_element, [](float) {}, fill);
+}
+
+TEST(a_use_waits_for_a_load, 1, 64) {
+    auto fill = [=](Stage& s) { bulk_load(s.tile, in, 128, &s.full); };
+    free_then_use(out, matrix_element, [](float value) { assert(value == T % 32); }, fill);
+}
+
+TEST(the_reader_fences_its_load, 1, 64) {
+    auto fill = [=](Stage& s) { bulk_load(s.tile, in, 128, &s.full); };
+    free_then_use(out, own_element, [](float) { PTX("fence.proxy.async.shared::cta;"); }, fill);
+}
+
+TEST(the_producer_fences_the_load, 1, 64) {
+    auto fill = [=](Stage& s) {
+        PTX("fence.proxy.async.shared::cta;");
+        bulk_load(s.tile, in, 128, &s.full);
+    };
+    free_then_use(out, own_element, [](float) {}, fill);
+}
+
+TEST(a_barrier_waits_for_a_load, 1, 64) {
+    auto fill = [=](Stage& s) { bulk_load(s.tile, in, 128, &s.full); };
+    free_then_use(out, own_element, [](float) { PTX("bar.sync 1, 32;"); }, fill);
+}
+
+TEST(a_copy_may_overtake_a_load_that_is_never_used, 1, 64) {
+    Stage& s = stage(1);
+    for (int i = 0; i < 2; i++) {
+        if (T == 0) {
+            wait(&s.empty, ~i & 1);
+            expect(&s.full, 128);
+            bulk_load(s.tile, in, 128, &s.full);
+        } else if (T >= 32) {
+            wait(&s.full, i & 1);
+            float value = matrix_element(s);
+            if (T > n) out[T] = value;
+            __syncwarp();
+            if (T == 32) arrive(&s.empty);
+        }
+    }
+}
+
+TEST(a_copy_overtakes_a_load_of_its_own_warp, 1, 32) {
+    Stage& s = stage(1);
+    if (T == 0) expect(&s.full, 128), bulk_load(s.tile, in, 128, &s.full);
+    wait(&s.full, 0);
+    float value = s.tile[T];
+    __syncwarp();
+    if (T == 0) expect(&s.full, 128), bulk_load(s.tile, in + 32, 128, &s.full);  // race: may not have returned
+    wait(&s.full, 1);
+    out[T] = value;
+}
+
 TEST(read_without_waiting, 1, 32) {
     Stage& s = stage(1);
     if (T == 0) expect(&s.full, 128), bulk_load(s.tile, in, 128, &s.full);
