@@ -7,7 +7,12 @@ using bf16 = __nv_bfloat16;
 
 constexpr int CHUNK = 8;
 
-struct Chunk {
+// The values that a chunk is multiplied by.
+struct alignas(16) Eight {
+    float values[CHUNK];
+};
+
+struct alignas(16) Chunk {
     uint32_t pairs[CHUNK / 2];
 
     // Gives zeros unless `inside`. The bytes pass the L1 by, since this SM will not want them again.

@@ -10,7 +10,7 @@ import (
 	"cudatour/common/kernel"
 )
 
-// The sizes of gemv.cuh, splits.cuh, attention.cu and tokens.cu.
+// The sizes of handover.cuh, splits.cuh, attention.cuh and tokens.cu.
 const (
 	threads         = 512
 	splits          = 4
@@ -26,19 +26,34 @@ type schedule struct {
 	// overlaps lets each launch start before the last has ended. It then asks the L2 for that many batches ahead.
 	overlaps bool
 	ahead    int
+	// pace, unless it is zero, makes all the layers one kernel.
+	pace pace
 }
 
-// schedules lists those that a card has, likeliest first.
-func schedules(card device.Info) []schedule {
+// schedules lists those that a model has on a card, likeliest first.
+func schedules(c checkpoint.Config, card device.Info) []schedule {
+	if _, fits := layoutFor(c, card); !fits {
+		return launchSchedules(card)
+	}
+	return []schedule{{blocksPerSM: 2, pace: pace{2, 6}}, {blocksPerSM: 2, pace: pace{3, 3}}, {blocksPerSM: 2, pace: pace{8, 8}}, overlapped}
+}
+
+// launchSchedules lists those in which each product is a launch.
+func launchSchedules(card device.Info) []schedule {
 	if card.Arch.Number() < 90 {
 		return []schedule{inTurn, {blocksPerSM: 1}}
 	}
-	return []schedule{{2, true, 0}, {1, true, 0}, {1, true, 1}, {1, true, 3}, inTurn}
+	return []schedule{overlapped, {blocksPerSM: 1, overlaps: true}, {blocksPerSM: 1, overlaps: true, ahead: 1}, {blocksPerSM: 1, overlaps: true, ahead: 3}, inTurn}
 }
 
-var inTurn = schedule{blocksPerSM: 2}
+var inTurn, overlapped = schedule{blocksPerSM: 2}, schedule{blocksPerSM: 2, overlaps: true}
+
+func (s schedule) persistent() bool { return s.pace != pace{} }
 
 func (s schedule) String() string {
+	if s.persistent() {
+		return fmt.Sprintf("one kernel, %d or %d tiles in flight", s.pace.Idle, s.pace.Busy)
+	}
 	if !s.overlaps {
 		return fmt.Sprintf("in turn, %d an SM", s.blocksPerSM)
 	}
@@ -135,7 +150,10 @@ func newDecoder(e *kernel.Env, n *network, s schedule, sampling Sampling) *decod
 }
 
 // stages lists a whole step.
-func (d *decoder) stages() []stage {
+func (d *decoder) stages(e *kernel.Env) []stage {
+	if d.persistent() {
+		return d.persistentStages(e)
+	}
 	all := []stage{{"embed", d.embed(d.token, d.x)}}
 	for layer := range d.Layers {
 		all = slices.Concat(all, d.attend(layer), d.mlp(layer))
@@ -148,11 +166,16 @@ func (d *decoder) embed(tokens, x device.Buffer) device.Launch {
 		Args: []any{d.weight(0, checkpoint.Embedding), tokens, d.Hidden, x}}
 }
 
-func (d *decoder) attend(layer int) []stage {
-	function := "attend<8>"
+// lanesOfKey is attention.cuh's LANES.
+func (d *decoder) lanesOfKey() int {
 	if d.HeadDim > 64 {
-		function = "attend<16>"
+		return 16
 	}
+	return 8
+}
+
+func (d *decoder) attend(layer int) []stage {
+	function := fmt.Sprintf("attend<%d>", d.lanesOfKey())
 	return []stage{
 		{"qkv", d.gemv("project", d.matrix(layer, checkpoint.QKV, d.qkv.Count(), d.Hidden), d.ahead,
 			d.x, d.weight(layer, checkpoint.AttentionGains), float32(d.Epsilon), d.qkv)},
@@ -218,10 +241,10 @@ func asGraph(e *kernel.Env, stages []stage) kernel.Enqueue {
 	step := inOrder(e, stages)
 	gpu, captures := e.Device.(device.Graphing)
 	if captures && e.OK() && slices.ContainsFunc(stages, func(s stage) bool { return s.launch.Overlaps }) {
-		overlapped, err := gpu.NewGraph([]device.Node{{Enqueue: step}})
+		graph, err := gpu.NewGraph([]device.Node{{Enqueue: step}})
 		if err == nil {
-			e.Defer(overlapped.Close)
-			return overlapped.Launch
+			e.Defer(graph.Close)
+			return graph.Launch
 		}
 		e.Note("the driver refused a graph of overlapping launches, so they run in turn: " + err.Error())
 		step = func() error { return launchInTurn(e.Device, stages) }

@@ -1,13 +1,10 @@
 // A matrix times a vector, which is nearly all of decoding. Each weight is used once, so the only aim is to keep
 // memory busy: a warp takes whole rows, and each of its lanes has eight loads of 16 bytes in flight.
 #pragma once
-#include "basics.cuh"
-#include "chunk.cuh"
-#include "lanes.cuh"
-#include "overlap.cuh"
+#include "vectors.cuh"
 
-// An SM holds two such blocks. A grid fills both places, or leaves one to the next kernel.
-constexpr int WARPS = 16, THREADS = 32 * WARPS, LOADS = 8;
+// An SM holds two blocks. A grid fills both places, or leaves one to the next kernel.
+constexpr int LOADS = 8;
 
 // A Matrix has `outputs` and `columns`. An output needs ROWS rows, and at(output, row, column) finds a weight.
 // A Batch is as much of one output's rows as a warp has in flight.
@@ -39,20 +36,14 @@ struct Batch {
 
     __device__ void multiply(float (&sums)[ROWS], const float4* vector, int first_column, int columns) const {
         int lane = threadIdx.x % 32, column = first_column + lane * CHUNK;
-        const float4 *lows = vector + first_column / 4 + swizzled(2 * lane),
-                     *highs = vector + first_column / 4 + swizzled(2 * lane + 1);
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
             if (column + step * STEP >= columns) break;
-            float4 low = lows[step * STEP / 4], high = highs[step * STEP / 4];
-            float x[CHUNK] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+            Eight x = values_of(vector + first_column / 4, lane, step * 32);
 #pragma unroll
-            for (int row = 0; row < ROWS; row++) sums[row] = chunks[step][row].dot(x, sums[row]);
+            for (int row = 0; row < ROWS; row++) sums[row] = chunks[step][row].dot(x.values, sums[row]);
         }
     }
-
-    // Eight lanes read every second float4 together. Swapping the pairs of every other eight spreads them over all banks.
-    __device__ static int swizzled(unsigned quad) { return quad ^ (quad / 8 % 2); }
 
     // Asks the L2 for the batches after that one, for which there are no registers.
     __device__ static void prefetch_after(const Matrix& m, Place place, int batches) {
@@ -64,8 +55,7 @@ struct Batch {
     }
 };
 
-// Lane 0 calls finish(output, sums) with each output's products. The vector's read(column) gives four values, and its
-// share() is the block's barrier, which returns a factor for all of them. Shared memory holds m.columns floats.
+// Lane 0 calls finish(output, sums) with each output's products. Shared memory holds m.columns floats.
 template <typename Matrix>
 __device__ void gemv(const Matrix& m, auto vector, int ahead, auto finish) {
     using Rows = Batch<Matrix>;
@@ -81,9 +71,7 @@ __device__ void gemv(const Matrix& m, auto vector, int ahead, auto finish) {
     wait_for_last_kernel();
 
     float4* x = &dynamic_shared<float4>();
-#pragma unroll decltype(vector)::READS
-    for (int quad = threadIdx.x; quad < m.columns / 4; quad += THREADS) x[Rows::swizzled(quad)] = vector.read(4 * quad);
-    float factor = vector.share();
+    float factor = vector.store_in(x);
 
     float sums[Matrix::ROWS] = {};
     while (place.output < m.outputs) {

@@ -3,20 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "vectors.cuh"
+#include "dense.cuh"
+#include "gemv.cuh"
 
-// Row-major weights, as nn.Linear keeps them. With two rows an output, all gate rows come before all up rows.
-template <int ROWS_OF_OUTPUT>
-struct Dense {
-    static constexpr int ROWS = ROWS_OF_OUTPUT;
-    const bf16* weights;
-    int outputs, columns;
-
-    // A column is given as two terms, of which the second is known when compiling and so costs no instruction.
-    __device__ const bf16* at(int output, int row, int column, int further) const {
-        return weights + size_t(row * outputs + output) * columns + column + further;
-    }
-};
+using Normed = Normalised<BetweenLaunches>;
 
 // Only one thread adds to each x[i]. An atomic is used because, unlike +=, it does not wait for the old value.
 struct AddTo {
@@ -27,25 +17,25 @@ struct AddTo {
 // out = W · norm(x): Q, K and V together, the router's scores, or the logits.
 __global__ void __launch_bounds__(THREADS, 2)
     project(Dense<1> w, int ahead, const float* x, const bf16* gains, float epsilon, float* out) {
-    gemv(w, Normalised(x, gains, w.columns, epsilon), ahead, [&](int i, const float* sums) { out[i] = sums[0]; });
+    gemv(w, Normed(x, gains, w.columns, epsilon), ahead, [&](int i, const float* sums) { out[i] = sums[0]; });
 }
 
 // x += W · attention
 __global__ void __launch_bounds__(THREADS, 2)
     attention_out(Dense<1> w, int ahead, const Splits* heads, unsigned dim, float* x) {
-    gemv(w, Merged{heads, dim}, ahead, AddTo{x});
+    gemv(w, Merged<BetweenLaunches>{heads, dim, unsigned(w.columns)}, ahead, AddTo{x});
 }
 
 // inner = silu(G · norm(x)) · (U · norm(x))
 __global__ void __launch_bounds__(THREADS, 2)
     gate_up(Dense<2> w, int ahead, const float* x, const bf16* gains, float epsilon, float* inner) {
-    gemv(w, Normalised(x, gains, w.columns, epsilon), ahead,
+    gemv(w, Normed(x, gains, w.columns, epsilon), ahead,
          [&](int i, const float* sums) { inner[i] = swiglu(sums[0], sums[1]); });
 }
 
 // x += W · inner
 __global__ void __launch_bounds__(THREADS, 2) down(Dense<1> w, int ahead, const float* inner, float* x) {
-    gemv(w, Plain{inner}, ahead, AddTo{x});
+    gemv(w, Plain<BetweenLaunches>{inner, w.columns}, ahead, AddTo{x});
 }
 
 // For one token, a mixture of experts is a dense layer made of the chosen experts side by side, each `width` wide.
@@ -85,14 +75,15 @@ __global__ void __launch_bounds__(THREADS, 2)
     experts_gate_up(Dense<2> w, const Route* routes, int width, const float* x, const bf16* gains, float epsilon,
                     float* inner) {
     wait_for_last_kernel();
-    gemv(ChosenRows{w.weights, w.outputs, w.columns, routes, width}, Normalised(x, gains, w.columns, epsilon), 0,
+    gemv(ChosenRows{w.weights, w.outputs, w.columns, routes, width}, Normed(x, gains, w.columns, epsilon), 0,
          [&](int i, const float* sums) { inner[i] = routes[i / width].share * swiglu(sums[0], sums[1]); });
 }
 
 __global__ void __launch_bounds__(THREADS, 2)
     experts_down(Dense<1> w, const Route* routes, int width, const float* inner, float* x) {
     wait_for_last_kernel();
-    gemv(ChosenColumns{w.weights, w.outputs, w.columns, routes, width}, Plain{inner}, 0, AddTo{x});
+    gemv(ChosenColumns{w.weights, w.outputs, w.columns, routes, width}, Plain<BetweenLaunches>{inner, w.columns}, 0,
+         AddTo{x});
 }
 
 // A thread for each expert counts those that score higher. That is its place among the routes, if it has one.

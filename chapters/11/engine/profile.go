@@ -40,7 +40,7 @@ func profile(e *kernel.Env) chapter.Show {
 		}
 	}
 	var parts []part
-	for _, s := range newDecoder(e, n, inTurn, Sampling{}).stages() {
+	for _, s := range newDecoder(e, n, inTurn, Sampling{}).stages(e) {
 		p := part{name: s.name, times: whole.Layers, bytes: neededBy(s.name, n), run: e.Launch(s.launch)}
 		if slices.Contains([]string{"embed", "logits", "sample"}, s.name) {
 			p.times = 1

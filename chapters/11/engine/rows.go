@@ -24,11 +24,11 @@ var decoding = &chapter.Comparison{
 	Kernels: []kernel.Kernel{
 		{Name: "decode-launches", Needs: inChunks, Prepare: oneStep(inTurn, inOrder)},
 		{Name: "decode-graph", Needs: inChunks, Prepare: oneStep(inTurn, asGraph)},
-		{Name: "decode", Needs: inChunks, Variants: func(_ shape.Shape, card device.Info) (all []kernel.Variant) {
-			for _, s := range schedules(card) {
-				all = append(all, kernel.Variant{Name: s.String(), Prepare: oneStep(s, asGraph)})
-			}
-			return all
+		{Name: "decode-overlapped", Needs: inChunks, Variants: func(_ shape.Shape, card device.Info) []kernel.Variant {
+			return variantsOf(launchSchedules(card))
+		}},
+		{Name: "decode", Needs: inChunks, Variants: func(s shape.Shape, card device.Info) []kernel.Variant {
+			return variantsOf(schedules(reference.ConfigOf(s), card))
 		}},
 	},
 	Targets: map[string]report.Target{"decode": {
@@ -41,6 +41,13 @@ const loadsChunks = "rows are loaded 16 bytes at a time"
 
 var inChunks = []kernel.Constraint{
 	{Size: "hidden", MultipleOf: 8, Because: loadsChunks}, {Size: "dim", MultipleOf: 8, Because: loadsChunks}, {Size: "mlp", MultipleOf: 8, Because: loadsChunks},
+}
+
+func variantsOf(schedules []schedule) (all []kernel.Variant) {
+	for _, s := range schedules {
+		all = append(all, kernel.Variant{Name: s.String(), Prepare: oneStep(s, asGraph)})
+	}
+	return all
 }
 
 // oneStep is the engine's step on the problem's operands.
@@ -59,6 +66,6 @@ func oneStep(s schedule, enqueue func(*kernel.Env, []stage) kernel.Enqueue) func
 			keys: copied("keys"), values: copied("values"), turns: e.Buffer("turns"),
 			token: e.Buffer("token"), position: e.Buffer("position"), logits: e.Buffer("logits"), next: e.Buffer("next"),
 		}
-		return enqueue(e, newDecoder(e, n, s, Sampling{}).stages())
+		return enqueue(e, newDecoder(e, n, s, Sampling{}).stages(e))
 	}
 }

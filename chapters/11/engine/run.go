@@ -77,8 +77,8 @@ func (m *Model) checkMemory(card device.Info, capacity int) error {
 
 func (m *Model) prepare(e *kernel.Env, prompt []int, tokens int, sampling Sampling) *Run {
 	n := m.place(e, len(prompt)+tokens, len(prompt)-1)
-	d, p := newDecoder(e, n, schedules(e.Device.Info())[0], sampling), newPrefiller(e, n, len(prompt))
-	r := &Run{device: e.Device, prefill: p, step: asGraph(e, d.stages()), left: tokens}
+	d, p := newDecoder(e, n, schedules(n.Config, e.Device.Info())[0], sampling), newPrefiller(e, n, len(prompt))
+	r := &Run{device: e.Device, prefill: p, step: asGraph(e, d.stages(e)), left: tokens}
 	d.overlaps = false // the kernels of the other chapters do not take part
 	r.advance = kernel.Sequence(e.Launch(d.embed(filled(e, "prompt", device.I32, floats(prompt), len(prompt)), p.x)),
 		p.layers(), inOrder(e, d.choose(p.x.At((len(prompt)-1)*n.Hidden))))
