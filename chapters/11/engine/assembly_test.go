@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
-	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,15 +17,12 @@ import (
 // early counts the loads from global memory that each kernel's machine code has before its wait.
 type early struct {
 	kernel.Tools
-	from, to string // a change to the headers
-	loads    map[string]int
+	loads map[string]int
 }
 
 func (e early) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 	// An sm_90 instruction has 16 bytes, and its opcode in the first 12 bits. nvdisasm -hex shows these two as LDG and ACQBULK.
 	const size, opcode, load, wait = 16, 0xfff, 0x981, 0x82e
-	r.Headers = maps.Clone(r.Headers)
-	r.Headers["gemv.cuh"] = strings.Replace(r.Headers["gemv.cuh"], e.from, e.to, 1)
 	compiled, err := e.Tools.Compile(r)
 	if err != nil {
 		return nil, err
@@ -57,7 +52,7 @@ func (e early) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 // The PTX has them there in any case. It is the assembler that may move them, and the overlap then gains next to nothing.
 func TestTheFirstWeightsAreLoadedBeforeTheWaitInTheMachineCode(t *testing.T) {
 	loadsWith := func(cuda int, from, to string) map[string]int {
-		tools := early{toolchaintest.ForLine(t, cuda), from, to, map[string]int{}}
+		tools := early{mutated{toolchaintest.ForLine(t, cuda), from, to}, map[string]int{}}
 		compileDecoder(t, tools)
 		return tools.loads
 	}

@@ -35,7 +35,7 @@ func schedules(c checkpoint.Config, card device.Info) []schedule {
 	if _, fits := layoutFor(c, card); !fits {
 		return launchSchedules(card)
 	}
-	return []schedule{{blocksPerSM: 2, pace: pace{2, 6}}, {blocksPerSM: 2, pace: pace{3, 3}}, {blocksPerSM: 2, pace: pace{8, 8}}, overlapped}
+	return []schedule{paced(2, 4), paced(3, 3), paced(2, 2), paced(8, 8), overlapped}
 }
 
 // launchSchedules lists those in which each product is a launch.
@@ -48,13 +48,17 @@ func launchSchedules(card device.Info) []schedule {
 
 var inTurn, overlapped = schedule{blocksPerSM: 2}, schedule{blocksPerSM: 2, overlaps: true}
 
+func paced(idle, busy uint32) schedule { return schedule{blocksPerSM: 2, pace: pace{idle, busy}} }
+
 func (s schedule) persistent() bool { return s.pace != pace{} }
 
 func (s schedule) String() string {
-	if s.persistent() {
-		return fmt.Sprintf("one kernel, %d or %d tiles in flight", s.pace.Idle, s.pace.Busy)
-	}
-	if !s.overlaps {
+	switch {
+	case s.pace.Idle < s.pace.Busy:
+		return fmt.Sprintf("one kernel, %d to %d tiles in flight", s.pace.Idle, s.pace.Busy)
+	case s.persistent():
+		return fmt.Sprintf("one kernel, %d tiles in flight", s.pace.Busy)
+	case !s.overlaps:
 		return fmt.Sprintf("in turn, %d an SM", s.blocksPerSM)
 	}
 	return fmt.Sprintf("overlapped, %d an SM, %d ahead", s.blocksPerSM, s.ahead)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -84,9 +85,11 @@ func TestTheDevicesReferenceIsTheHostsTwin(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, prepared.Enqueue())
 
-	_, err = b.CheckLarge(p, decoding.Kernels[2], c) // as a GPU checks the timed shape
+	_, err = b.CheckLarge(p, inOneKernel, c) // as a GPU checks the timed shape
 	assert.NoError(t, err)
 }
+
+var inLaunches, inOneKernel = decoding.Kernels[2], decoding.Kernels[3]
 
 // mutated changes one piece of the engine's sources.
 type mutated struct {
@@ -95,20 +98,23 @@ type mutated struct {
 }
 
 func (m mutated) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
-	r.Text = strings.Replace(r.Text, m.from, m.to, 1)
+	r.Text, r.Headers = strings.Replace(r.Text, m.from, m.to, 1), maps.Clone(r.Headers)
+	for name, text := range r.Headers {
+		r.Headers[name] = strings.Replace(text, m.from, m.to, 1)
+	}
 	return m.Tools.Compile(r)
 }
 
 func TestTheBoundRejectsPlausibleMistakes(t *testing.T) {
 	for mistake, change := range map[string][2]string{
-		"the token does not see itself":   {"if (lane < LANES) softmax.add(", "if (lane < LANES && past == 0) softmax.add("},
-		"heads are grouped the other way": {"key_head = head / group", "key_head = head % n.keys"},
-		"the last cached key is lost":     {"if (key + i * ROUND < past) softmax", "if (key + i * ROUND < past - 1) softmax"},
+		"the token does not see itself":   {"if (threadIdx.x < LANES) softmax.add(", "if (threadIdx.x < LANES && past == 0) softmax.add("},
+		"heads are grouped the other way": {"key_head = head / (n.queries / n.keys)", "key_head = head % n.keys"},
+		"the last cached key is lost":     {"key + i * ROUND < past ? score", "key + i * ROUND < past - 1 ? score"},
 		"the MLP is rounded to BF16":      {"inner[i] = swiglu(sums[0], sums[1])", "inner[i] = bf16(swiglu(sums[0], sums[1]))"},
 	} {
 		b, p := checking(t, device.SM90, 0), reference.Decode
 		b.Tools = mutated{b.Tools, change[0], change[1]}
-		_, err := b.Check(p, decoding.Kernels[2], problem.Case{Shape: p.Tests[1].With(shape.Of("length=1024")), Dataset: problem.Random})
+		_, err := b.Check(p, inLaunches, problem.Case{Shape: p.Tests[1].With(shape.Of("length=1024")), Dataset: problem.Random})
 		findings, ok := errors.AsType[diag.Findings](err)
 		require.True(t, ok, "%s: %v", mistake, err)
 		assert.Equal(t, diag.WrongResult, findings[0].Kind, mistake)

@@ -73,7 +73,7 @@ func TestAGraphRunsInTurnIfTheDriverRefusesTheOverlap(t *testing.T) {
 		b, said := checking(t, device.SM90, 0), new(strings.Builder)
 		dev := &capturing{Device: b.Device, refuses: func(l device.Launch) bool { return old && l.Overlaps }}
 		warnings = said
-		run, err := Toy().Start(dev, b.Tools, []int{1}, 3, Sampling{})
+		run, err := toyMixture.Start(dev, b.Tools, []int{1}, 3, Sampling{})
 		require.NoError(t, err)
 		var text []int
 		for range 3 {
@@ -101,7 +101,7 @@ func TestARowSaysSoIfItsOverlappedVariantsRunInTurn(t *testing.T) {
 	for _, old := range []bool{false, true} {
 		b, p := checking(t, device.SM90, 0), decoding.Problem
 		b.Device = &capturing{Device: b.Device, refuses: func(l device.Launch) bool { return old && l.Overlaps }}
-		tuned, first := decoding.Kernels[2], p.Cases(1, p.Tests[0])[0]
+		tuned, first := inLaunches, p.Cases(1, p.Tests[0])[0]
 		overlapped, err := b.Check(p, tuned, first)
 		require.NoError(t, err)
 		fastest, err := b.Check(p, tuned.As(kernel.Variant{Prepare: oneStep(inTurn, asGraph)}), first)

@@ -78,7 +78,7 @@ struct Producer {
         }
     }
 
-    // Without the hint, the weights would push the mail out of the L2.
+    // A weight is read once, so the L2 may give it up before the mail and the cached keys.
     __device__ static void copy(void* to, const void* from, int bytes, Mbarrier& landed) {
         asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes%4 [%0], [%1], %2, [%3]%5;"
                      :
