@@ -83,9 +83,7 @@ func changesOf(before, after *Record) (changes []rowChange) {
 	unmatched, wasRun := slices.Clone(after.Rows), expected(before, after)
 	for _, old := range before.Rows {
 		change := changeOf(old)
-		i := slices.IndexFunc(unmatched, func(row report.Row) bool {
-			return row.Kernel == old.Kernel && row.Problem == old.Problem && row.Shape.SameSizes(old.Shape)
-		})
+		i := slices.IndexFunc(unmatched, sameRowAs(old))
 		switch {
 		case i >= 0:
 			change.compare(withSpreadOfMean(old, before.Rows), withSpreadOfMean(unmatched[i], after.Rows))
@@ -249,5 +247,11 @@ func (c *rowChange) compareCounts(old, now report.Row) {
 		} else if float64(was.count) > float64(later[i].count)*(1+was.slack) {
 			c.note(better, "%s", detail)
 		}
+	}
+}
+
+func sameRowAs(old report.Row) func(report.Row) bool {
+	return func(row report.Row) bool {
+		return row.Kernel == old.Kernel && row.Problem == old.Problem && row.Shape.SameSizes(old.Shape)
 	}
 }

@@ -107,12 +107,31 @@ func (c *comparison) add(before, after *Record) {
 		if note := setupChange(before, after); note != "" && !slices.Contains(c.Notes, note) {
 			c.Notes = append(c.Notes, note)
 		}
+		for _, peer := range lostPeers(before, after) {
+			c.Notes = append(c.Notes, fmt.Sprintf("chapter %s has times of %s in OLD that NEW lacks", before.Chapter, peer))
+		}
 	}
 	for _, change := range changes {
 		if c.Rows = append(c.Rows, change); change.Regression {
 			c.Regressions++
 		}
 	}
+}
+
+// lostPeers lists those that have a time beside a row in the earlier record, and none beside that row in the later.
+func lostPeers(before, after *Record) (lost []report.Peer) {
+	for _, old := range before.Rows {
+		i := slices.IndexFunc(after.Rows, sameRowAs(old))
+		for _, had := range old.Peers {
+			if i < 0 || had.TimeUS == 0 || slices.Contains(lost, had.Peer) {
+				continue
+			}
+			if has := after.Rows[i].Rival(had.Peer); has == nil || has.TimeUS == 0 {
+				lost = append(lost, had.Peer)
+			}
+		}
+	}
+	return lost
 }
 
 // setupChange says what but the code could be the cause of a change.

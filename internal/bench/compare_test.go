@@ -104,6 +104,19 @@ func TestEachKindOfRegressionFails(t *testing.T) {
 	}
 }
 
+func TestALostPeerIsNamedAndIsNoRegression(t *testing.T) {
+	const says = "chapter 10 has times of PyTorch in OLD that NEW lacks"
+	file := recorded(t, "hopper")
+	assert.NotContains(t, bench("--compare", resultsOf("hopper"), write(t, file)).stdout, "NEW lacks")
+	row := rowOf(&file.Chapters[9], "layer-hopper")
+	for _, lose := range []func(){func() { row.Rival(report.PyTorch).TimeUS = 0 }, func() { row.Peers = nil }} {
+		lose()
+		got := bench("--compare", resultsOf("hopper"), write(t, file))
+		assert.Contains(t, got.stdout, says)
+		assert.Zero(t, got.status)
+	}
+}
+
 func TestARunOfTheHeadlinesMustHaveThemAndNoMore(t *testing.T) {
 	for _, kind := range []string{"hopper", "emulator"} {
 		file := recorded(t, kind)
