@@ -16,7 +16,8 @@ var tensorMapTypes = map[device.Type]int32{
 }
 
 const (
-	promoteTo256Bytes = 3  // CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+	// What the L2 fetches at a miss. Twice as much slows rows that straddle such pieces, as MLA's of 1,152 bytes do.
+	promoteTo128Bytes = 2  // CU_TENSOR_MAP_L2_PROMOTION_L2_128B
 	packedNibbles     = 13 // CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B
 )
 
@@ -44,7 +45,7 @@ func (d *Device) EncodeTensorMap(spec device.TensorMapSpec) (device.TensorMap, e
 	}
 	strides := append(convert[uint64](spec.Strides), 0) // never a null pointer, even at rank 1
 	s := d.api.EncodeTiled(&aligned[0], element, uint32(rank), spec.Address, convert[uint64](spec.Dims), strides,
-		convert[uint32](spec.Box), slices.Repeat([]uint32{1}, rank), 0, swizzle, promoteTo256Bytes, fill)
+		convert[uint32](spec.Box), slices.Repeat([]uint32{1}, rank), 0, swizzle, promoteTo128Bytes, fill)
 	return device.TensorMap(aligned), d.checkLaunch(s, "encoding a tensor map")
 }
 
