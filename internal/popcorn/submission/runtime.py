@@ -147,11 +147,11 @@ class TensorMap:
     def __init__(
         self, at: At, of: str, dims: list[int], strides: list[int], box: list[int], swizzle: int, nan: bool = False
     ) -> None:
-        rank, no_interleave, promote_to_256_bytes = len(dims), 0, 3
+        rank, no_interleave, promote_to_128_bytes = len(dims), 0, 2
         self.at, self.type, self.rank = at, self.TYPES.index(of), rank
         sizes = (c_uint64 * rank)(*dims), (c_uint64 * rank)(*strides), (c_uint32 * rank)(*box)
         steps = (c_uint32 * rank)(*[1] * rank)
-        self.rest = (*sizes, steps, no_interleave, (swizzle // 32).bit_length(), promote_to_256_bytes, int(nan))
+        self.rest = (*sizes, steps, no_interleave, (swizzle // 32).bit_length(), promote_to_128_bytes, int(nan))
 
     def write(self, place: int, addresses: Addresses) -> None:
         arguments = c_void_p(place), self.type, self.rank, self.at.pointer(addresses), *self.rest

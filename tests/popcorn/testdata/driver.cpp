@@ -126,7 +126,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
     bool as_the_harness = size_t(map) % 64 == 0 && interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
-                          promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+                          promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     for (cuuint32_t i = 0; i < rank; i++) as_the_harness &= steps[i] == 1;
     if (!as_the_harness) return CUDA_ERROR_INVALID_VALUE;
     int span = swizzle == CU_TENSOR_MAP_SWIZZLE_128B  ? 128
