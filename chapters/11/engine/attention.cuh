@@ -7,8 +7,8 @@
 #include "handover.cuh"
 #include "rope.cuh"
 
-// The keys that a thread has in flight. For sm_120, CUDA 12 has no registers for four.
-constexpr int KEYS = __CUDA_ARCH__ >= 1200 ? 3 : 4;
+// The keys that a thread has in flight. Four would spill on most other cards.
+constexpr int KEYS = __CUDA_ARCH__ == 900 ? 4 : 3;
 
 // A warp's lanes agree on the peak. The sums are over a lane's own keys until they are joined.
 struct Softmax {

@@ -51,6 +51,7 @@ func TestTheEmulatorFindsMistakesInTheOneKernel(t *testing.T) {
 	}{
 		{"if (!missing) return;", "return;", diag.WrongResult},
 		{"sync_workers();  // All parts are there", "//", diag.Race},
+		{"fence_proxy_async();  // Nothing", "//", diag.Race},
 		{"ring.taken[stage].wait(ring.lap(tile) ^ 1);", "", diag.Race},
 		{"ByMail::write(mail.inner() + i, swiglu(sums[0], sums[1]));", "mail.inner()[i] = swiglu(sums[0], sums[1]);", diag.Race},
 	} {
