@@ -20,50 +20,6 @@ const (
 	rowThreads      = 256
 )
 
-// schedule is how a step's launches meet the card.
-type schedule struct {
-	blocksPerSM int
-	// overlaps lets each launch start before the last has ended. It then asks the L2 for that many batches ahead.
-	overlaps bool
-	ahead    int
-	// pace, unless it is zero, makes all the layers one kernel.
-	pace pace
-}
-
-// schedules lists those that a model has on a card, likeliest first.
-func schedules(c checkpoint.Config, card device.Info) []schedule {
-	if _, fits := layoutFor(c, card); !fits {
-		return launchSchedules(card)
-	}
-	return []schedule{paced(2, 4), paced(3, 3), paced(2, 2), paced(8, 8), overlapped}
-}
-
-// launchSchedules lists those in which each product is a launch.
-func launchSchedules(card device.Info) []schedule {
-	if card.Arch.Number() < 90 {
-		return []schedule{inTurn, {blocksPerSM: 1}}
-	}
-	return []schedule{overlapped, {blocksPerSM: 1, overlaps: true}, {blocksPerSM: 1, overlaps: true, ahead: 1}, {blocksPerSM: 1, overlaps: true, ahead: 3}, inTurn}
-}
-
-var inTurn, overlapped = schedule{blocksPerSM: 2}, schedule{blocksPerSM: 2, overlaps: true}
-
-func paced(idle, busy uint32) schedule { return schedule{blocksPerSM: 2, pace: pace{idle, busy}} }
-
-func (s schedule) persistent() bool { return s.pace != pace{} }
-
-func (s schedule) String() string {
-	switch {
-	case s.pace.Idle < s.pace.Busy:
-		return fmt.Sprintf("one kernel, %d to %d tiles in flight", s.pace.Idle, s.pace.Busy)
-	case s.persistent():
-		return fmt.Sprintf("one kernel, %d tiles in flight", s.pace.Busy)
-	case !s.overlaps:
-		return fmt.Sprintf("in turn, %d an SM", s.blocksPerSM)
-	}
-	return fmt.Sprintf("overlapped, %d an SM, %d ahead", s.blocksPerSM, s.ahead)
-}
-
 // network is a model on a device, with the state of one text.
 type network struct {
 	checkpoint.Config
@@ -114,7 +70,7 @@ func checkFit(c checkpoint.Config, card device.Info) error {
 	return nil
 }
 
-// dense is struct Dense of products.cu.
+// dense is struct Dense of dense.cuh.
 type dense struct {
 	Weights          device.Address
 	Outputs, Columns int32
@@ -229,41 +185,4 @@ func (d *decoder) gemv(function string, args ...any) device.Launch {
 
 func (d *decoder) launch(function string, blocks, shared int, args ...any) device.Launch {
 	return device.Launch{Function: d.functions[function], Grid: device.Dim(blocks), Block: device.Dim(threads), Shared: shared, Overlaps: d.overlaps, Args: args}
-}
-
-func inOrder(e *kernel.Env, stages []stage) kernel.Enqueue {
-	steps := make([]kernel.Enqueue, len(stages))
-	for i, s := range stages {
-		steps[i] = e.Launch(s.launch)
-	}
-	return kernel.Sequence(steps...)
-}
-
-// asGraph captures the stages once, so that a step costs the host one call.
-// Drivers before CUDA 12.3 cannot capture launches that overlap. If one refuses, they run in turn.
-func asGraph(e *kernel.Env, stages []stage) kernel.Enqueue {
-	step := inOrder(e, stages)
-	gpu, captures := e.Device.(device.Graphing)
-	if captures && e.OK() && slices.ContainsFunc(stages, func(s stage) bool { return s.launch.Overlaps }) {
-		graph, err := gpu.NewGraph([]device.Node{{Enqueue: step}})
-		if err == nil {
-			e.Defer(graph.Close)
-			return graph.Launch
-		}
-		e.Note("the driver refused a graph of overlapping launches, so they run in turn: " + err.Error())
-		step = func() error { return launchInTurn(e.Device, stages) }
-	}
-	var graph kernel.Graph
-	graph.Add(step)
-	return e.Instantiate(&graph)
-}
-
-func launchInTurn(dev device.Device, stages []stage) error {
-	for _, s := range stages {
-		s.launch.Overlaps = false
-		if err := dev.Launch(s.launch); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,4 +1,4 @@
-// How one stage of a step hands its result to the next. Either way, read(values, count, at) fills the first `count`
+// How one part of a step hands its result to the next. Either way, read(values, count, at) fills the first `count`
 // values from at(0), at(1), ..., with all those loads in flight together.
 #pragma once
 #include "warp.cuh"
@@ -8,7 +8,7 @@ constexpr int WARPS = 16, THREADS = 32 * WARPS;
 
 __device__ inline void sync_workers() { named_barrier_sync(1, THREADS); }
 
-// The stages are kernels, and the writer has ended before the reader reads.
+// The parts are kernels, and the writer has ended before the reader reads.
 struct BetweenLaunches {
     __device__ static void write(float* to, float value) { *to = value; }
 
@@ -19,7 +19,7 @@ struct BetweenLaunches {
     }
 };
 
-// The stages are in one kernel. Each place is written once in a step, and holds UNWRITTEN until then. A reader asks
+// The parts are in one kernel. Each place is written once in a step, and holds UNWRITTEN until then. A reader asks
 // again until it gets something else, so a value is its own flag and needs no fence.
 struct ByMail {
     static constexpr unsigned UNWRITTEN = 0xffffffff;  // a NaN that no arithmetic gives: the GPU's own is 0x7fffffff

@@ -29,15 +29,15 @@ struct Model {
     }
 };
 
-// A layer's places in the mail, one after the other. The last is the next layer's first.
+// A layer's places in the mail, one after the other. middle_x is x between the layer's two halves, and next_x the next layer's x.
 struct Mail {
     const Model& m;
     float* x;
 
     __device__ float* qkv() const { return x + m.hidden; }
     __device__ Splits* splits() const { return reinterpret_cast<Splits*>(qkv() + m.qkv_width()); }
-    __device__ float* attended() const { return reinterpret_cast<float*>(splits() + m.first_heads.queries); }
-    __device__ float* inner() const { return attended() + m.hidden; }
+    __device__ float* middle_x() const { return reinterpret_cast<float*>(splits() + m.first_heads.queries); }
+    __device__ float* inner() const { return middle_x() + m.hidden; }
     __device__ float* next_x() const { return inner() + m.mlp; }
 };
 
@@ -61,7 +61,7 @@ __device__ void produce(const Model& m, Producer<STAGES> producer) {
 template <int LANES, int STAGES>
 __device__ void work(const Model& m, Workers<STAGES> workers, Mail mail, int position) {
     // `out` and `down` give a thread the same value of x to add to, so it keeps that one in a register.
-    float mine = threadIdx.x < m.down(0).outputs ? mail.x[m.down(0).first + threadIdx.x] : 0;
+    float residual = threadIdx.x < m.down(0).outputs ? mail.x[m.down(0).first + threadIdx.x] : 0;
     auto nothing = [] {};
     for (int l = 0; l < m.layers; l++, mail.x = mail.next_x()) {
         Heads n = m.heads(l);
@@ -75,12 +75,12 @@ __device__ void work(const Model& m, Workers<STAGES> workers, Mail mail, int pos
             sync_workers();  // The room is free again.
         }
         workers.product(m.out(l), Merged<ByMail>{mail.splits(), unsigned(n.dim), unsigned(n.queries * n.dim)}, nothing,
-                        [&](int i, const float* sums) { ByMail::write(mail.attended() + i, mine += sums[0]); });
-        workers.product(m.gate_up(l), Normalised<ByMail>(mail.attended(), m.layer[l].mlp_gains, m.hidden, n.epsilon),
+                        [&](int i, const float* sums) { ByMail::write(mail.middle_x() + i, residual += sums[0]); });
+        workers.product(m.gate_up(l), Normalised<ByMail>(mail.middle_x(), m.layer[l].mlp_gains, m.hidden, n.epsilon),
                         nothing,
                         [&](int i, const float* sums) { ByMail::write(mail.inner() + i, swiglu(sums[0], sums[1])); });
         workers.product(m.down(l), Plain<ByMail>{mail.inner(), m.mlp}, nothing,
-                        [&](int i, const float* sums) { ByMail::write(mail.next_x() + i, mine += sums[0]); });
+                        [&](int i, const float* sums) { ByMail::write(mail.next_x() + i, residual += sums[0]); });
     }
 }
 

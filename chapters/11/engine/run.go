@@ -77,12 +77,21 @@ func (m *Model) checkMemory(card device.Info, capacity int) error {
 
 func (m *Model) prepare(e *kernel.Env, prompt []int, tokens int, sampling Sampling) *Run {
 	n := m.place(e, len(prompt)+tokens, len(prompt)-1)
-	d, p := newDecoder(e, n, schedules(n.Config, e.Device.Info())[0], sampling), newPrefiller(e, n, len(prompt))
-	r := &Run{device: e.Device, prefill: p, step: asGraph(e, d.stages(e)), left: tokens}
+	d, p := newDecoder(e, n, m.scheduleOn(e.Device.Info()), sampling), newPrefiller(e, n, len(prompt))
+	r := &Run{device: e.Device, prefill: p, step: d.likeliestGraph(e), left: tokens}
 	d.overlaps = false // the kernels of the other chapters do not take part
 	r.advance = kernel.Sequence(e.Launch(d.embed(filled(e, "prompt", device.I32, floats(prompt), len(prompt)), p.x)),
 		p.layers(), inOrder(e, d.choose(p.x.At((len(prompt)-1)*n.Hidden))))
 	return r
+}
+
+// scheduleOn spares a real model the one kernel on the emulator, where it takes twice as long as the launches.
+func (m *Model) scheduleOn(card device.Info) schedule {
+	const toySized = 10e6
+	if card.Kind == device.Emulator && m.parameters() > toySized {
+		return launchSchedules(card)[0]
+	}
+	return schedules(m.config, card)[0]
 }
 
 // place copies the weights to the device, beside an empty cache for that many tokens.

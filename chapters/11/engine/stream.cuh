@@ -34,7 +34,7 @@ struct Ring {
     __device__ static int lap(unsigned tile) { return tile / STAGES % 2; }
 
     // Unlike try_wait, it answers at once.
-    __device__ static bool has(Mbarrier* barriers, unsigned tile) {
+    __device__ static bool is_complete(Mbarrier* barriers, unsigned tile) {
         uint32_t complete;
         asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                      : "=r"(complete)
@@ -47,7 +47,7 @@ struct Ring {
 // The tiles that may be on their way at once: `idle` while landed ones lie waiting, and `busy` while the workers keep up.
 // An SM's other loads queue behind them, and a block that is ahead takes bandwidth from those that it will wait for.
 struct Pace {
-    unsigned idle, busy;
+    unsigned idle, busy;  // 1 ≤ idle ≤ busy ≤ STAGES
 };
 
 template <int STAGES>
@@ -64,8 +64,8 @@ struct Producer {
             for (int column = 0; column < share.m.columns; column += TILE_COLUMNS, tile++) {
                 int rows = min(TILE_ROWS, share.rows() - row), stage = tile % STAGES;
                 int bytes = min(TILE_COLUMNS, share.m.columns - column) * sizeof(bf16);
-                while (tile >= pace.busy && !ring.has(ring.landed, tile - pace.idle) &&
-                       !ring.has(ring.taken, tile - pace.busy)) {
+                while (tile >= pace.busy && !ring.is_complete(ring.landed, tile - pace.idle) &&
+                       !ring.is_complete(ring.taken, tile - pace.busy)) {
                 }
                 ring.taken[stage].wait(ring.lap(tile) ^ 1);
                 ring.landed[stage].arrive_and_expect(rows * bytes);
