@@ -16,6 +16,7 @@ from timing import Job, Shape, Trial
 
 FORWARD, TRAINING = "moe-forward", "moe-training"
 SHAPE = {"T": 24576, "d": 1536, "n": 256, "E": 128, "K": 8}
+MOST_FLUSHES = 256  # SonicMoE's Python can take longer than its kernels
 
 
 class Inputs(NamedTuple):
@@ -168,10 +169,10 @@ def prepare(load: Callable[[Shape], Library], problem: str, shape: Shape) -> Tri
     d_out = torch.randn_like(inputs.x)
     sample = partial(sample_rows, library.split, inputs, d_out)
     if problem == FORWARD:
-        return Trial(library.version, partial(forward, library, inputs, shape["K"]), sample)
+        return Trial(library.version, partial(forward, library, inputs, shape["K"]), sample, most_flushes=MOST_FLUSHES)
     run = partial(train, library, inputs, shape["K"], d_out)
     run()  # so that what compiling saves is not counted
-    return Trial(library.version, run, sample, kept_bytes(run, inputs))
+    return Trial(library.version, run, sample, kept_bytes(run, inputs), MOST_FLUSHES)
 
 
 def eager(layer: Layer, _shape: Shape) -> Library:

@@ -46,6 +46,8 @@ class Trial:
     sample: Callable[[Any], tuple[Any, Any]]
     # The memory that a layer keeps for its backward pass.
     kept_bytes: int = 0
+    # How many flushes may keep the GPU busy while Python enqueues a run. What they do not cover counts as its time.
+    most_flushes: int = MAX_FLUSHES
 
     def about(self) -> Row:
         return {"version": self.version} | ({"kept_bytes": self.kept_bytes} if self.kept_bytes else {})
@@ -95,7 +97,7 @@ class Timer:
             times += [start.elapsed_time(end) / 1e3 for start, end in pairs]
         return times
 
-    def measure(self, run: Callable[[], Any]) -> Row:
+    def measure(self, run: Callable[[], Any], most_flushes: int) -> Row:
         flush_time = min(self.sample(self.flush.zero_, 3, flushes=1, batch=3))
         host_times = []
 
@@ -109,7 +111,7 @@ class Timer:
             return summarise([once, *self.sample(run, SLOW_SAMPLES - 1, MAX_FLUSHES, batch=1)])
         once = min(once, *self.sample(clocked, 2, MAX_FLUSHES, batch=1))
         # The GPU must still be flushing when Python has enqueued the run, also on a call that takes it twice as long.
-        flushes = min(1 + int(2 * statistics.median(host_times) / flush_time), MAX_FLUSHES)
+        flushes = min(1 + int(2 * statistics.median(host_times) / flush_time), most_flushes)
         lap = once + flushes * flush_time
         batch = min(max(int(BATCH_TIME / lap), 1), BATCH_SAMPLES)
         self.sample(run, min(int(WARM_UP_TIME / lap), MAX_SAMPLES), flushes, batch)
@@ -159,7 +161,11 @@ def serve(jobs: list[Job], parent: Connection) -> None:
             return
         trial = early or checked(job)
         try:
-            result = {"skipped": trial} if isinstance(trial, str) else trial.about() | timer.measure(trial.run)
+            result = (
+                {"skipped": trial}
+                if isinstance(trial, str)
+                else trial.about() | timer.measure(trial.run, trial.most_flushes)
+            )
         except Exception as failure:  # noqa: BLE001
             result = {"skipped": first_line(failure)}
         parent.send(result)

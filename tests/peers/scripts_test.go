@@ -50,6 +50,11 @@ func TestATimeIsTheMedianOfRunsThatEachFollowAFlush(t *testing.T) {
 	assert.Zero(t, result.Status)
 }
 
+func TestATrialMayHideMoreOfPythonsTime(t *testing.T) {
+	outcomes, _ := timed(t, "dawdles,dawdles-hidden")
+	assert.Equal(t, []string{"dawdles 4500 ", "dawdles-hidden 500 "}, outcomes)
+}
+
 func TestAPeersFailureCostsOnlyTheRowsOfItsProcess(t *testing.T) {
 	outcomes, _ := timed(t, "raises,wrong,nan,quick crashes,next last")
 	assert.Equal(t, []string{

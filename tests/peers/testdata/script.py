@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from functools import partial
 
 import timing
@@ -24,11 +25,15 @@ def prepare(name, shape):
         if name == "interrupts" and runs == 2:
             os.kill(int(os.environ["SCRIPT_PID"]), signal.SIGTERM)
             signal.pause()
+        if name.startswith("dawdles"):  # the GPU idles unless it has 20 flushes to do
+            time.sleep(0.012)
+            torch.gpu.milliseconds += max(0, 20 - torch.gpu.flushes)
         torch.work({"long": 1000, "slow": 100}.get(name, 0.5) * (9 if runs == 4 else 1))
         return torch.Number({"wrong": 1.1, "nan": "nan"}.get(name, 1.003))
 
     print("prepared", name, flush=True)
-    return timing.Trial("1.0", run, lambda got: (got, torch.Number(1)), kept_bytes=4096 if name == "keeps" else 0)
+    extras = {"keeps": {"kept_bytes": 4096}, "dawdles-hidden": {"most_flushes": 32}}.get(name, {})
+    return timing.Trial("1.0", run, lambda got: (got, torch.Number(1)), **extras)
 
 
 if __name__ == "__main__":

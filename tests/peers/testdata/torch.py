@@ -4,18 +4,19 @@ import os
 from types import SimpleNamespace
 
 uint8 = None
-gpu = SimpleNamespace(milliseconds=0.0, cold=False)
+gpu = SimpleNamespace(milliseconds=0.0, cold=False, flushes=0)
 
 
 def work(milliseconds):
     """Takes half the time if the L2 has not been flushed since the last work."""
     gpu.milliseconds += milliseconds if gpu.cold else milliseconds / 2
-    gpu.cold = False
+    gpu.cold, gpu.flushes = False, 0
 
 
 def empty(size, dtype, device):
     def zero_():
         gpu.milliseconds += 1
+        gpu.flushes += 1
         gpu.cold = size >= 4 * cuda.get_device_properties(0).L2_cache_size
 
     return SimpleNamespace(zero_=zero_)
