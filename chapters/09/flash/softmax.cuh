@@ -79,7 +79,7 @@ struct OnlineSoftmax {
     // come out rounded and packed, and the scores are kept in case the bet is lost. FIRST scores have no peak to bet on.
     template <bool FIRST, int COUNT>
     __device__ void weigh_on_trust(const float (&scores)[COUNT], uint32_t (&weights)[COUNT / 8][4], auto& output) {
-        constexpr float LIMIT = COUNT << int(HEADROOM);  // a lane's weights pass this only if one of them passes 2^HEADROOM
+        constexpr float LIMIT = COUNT << int(HEADROOM);  // the sum passes this only if a weight passes 2^HEADROOM
         float2 added;
         if (!FIRST) added = exponentiate(scores, weights);
         if (FIRST || __builtin_expect(__any_sync(0xffffffff, added.x + added.y > LIMIT), false)) {
