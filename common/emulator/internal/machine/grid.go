@@ -89,6 +89,7 @@ func (g *grid) run() {
 	g.work()
 	workers.Wait()
 	g.revisit(0)
+	g.recycleFiles()
 }
 
 func (g *grid) work() {

@@ -87,7 +87,7 @@ type warp struct {
 
 func newWarp(b *block, index int) *warp {
 	g := b.cluster.grid
-	w := &warp{grid: g, cluster: b.cluster, block: b, index: index, file: make([]alu.Plane, g.planes+4)}
+	w := &warp{grid: g, cluster: b.cluster, block: b, index: index, file: newFile(g.planes + 4)}
 	if g.Checked {
 		w.taint = make([]uint32, len(w.file))
 	}
