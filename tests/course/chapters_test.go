@@ -52,6 +52,9 @@ func TestEveryVariantIsRightOnTheEmulator(t *testing.T) {
 			if identity := fmt.Sprintf("%s %p", k.Name, k.Variants); k.Variants != nil && !checked[identity] {
 				checked[identity] = true
 				t.Run(c.ID()+"/"+k.Name, func(t *testing.T) {
+					if k.Name == "dsa-hopper" || k.Name == "layer-hopper" {
+						t.Skip("its variants only pair those of other rows, which are checked here; the chapter's run checks its first")
+					}
 					t.Parallel()
 					result := run(t, "run", c.ID(), "--check", "--kernel", k.Name)
 					assert.Zero(t, result.Status, result.Stdout+result.Stderr)
