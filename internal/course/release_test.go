@@ -1,8 +1,6 @@
 package course
 
 import (
-	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -107,17 +105,7 @@ func earlyReleases(t *testing.T, file string, compiled *toolchain.Compiled) (fou
 	}
 	// These kernels' only uniform loads are of a stage's job, which a thread stores: a release orders that.
 	readsJobs := strings.HasPrefix(file, "chapters/10/forward/")
-	image := bytes.Clone(compiled.Cubin)
-	image[20] = byte(elf.EV_CURRENT) // CUDA 12 puts its own release in place of the format's version
-	cubin, err := elf.NewFile(bytes.NewReader(image))
-	require.NoError(t, err)
-	for _, section := range cubin.Sections {
-		symbol, isCode := strings.CutPrefix(section.Name, ".text.")
-		if !isCode {
-			continue
-		}
-		text, err := section.Data()
-		require.NoError(t, err)
+	for symbol, text := range toolchaintest.MachineCode(t, compiled) {
 		var code []instruction
 		for words := range slices.Chunk(text, instructionBytes) {
 			code = append(code, instruction{binary.LittleEndian.Uint64(words), binary.LittleEndian.Uint64(words[8:])})

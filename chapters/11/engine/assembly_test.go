@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"cudatour/common/kernel"
 	"cudatour/common/toolchain"
@@ -17,6 +16,7 @@ import (
 // early counts the loads from global memory that each kernel's machine code has before its wait.
 type early struct {
 	kernel.Tools
+	t     *testing.T
 	loads map[string]int
 }
 
@@ -27,18 +27,10 @@ func (e early) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	image := bytes.Clone(compiled.Cubin)
-	image[20] = byte(elf.EV_CURRENT) // CUDA 12 puts its own release in place of the format's version
-	cubin, err := elf.NewFile(bytes.NewReader(image))
-	if err != nil {
-		return nil, err
-	}
+	code := toolchaintest.MachineCode(e.t, compiled)
 	for name, symbol := range compiled.Symbols {
-		code, err := cubin.Section(".text." + symbol).Data()
-		if err != nil {
-			return nil, err
-		}
-		for instruction := range slices.Chunk(code, size) {
+		require.Contains(e.t, code, symbol)
+		for instruction := range slices.Chunk(code[symbol], size) {
 			if op := binary.LittleEndian.Uint16(instruction) & opcode; op == wait {
 				break
 			} else if op == load {
@@ -52,7 +44,7 @@ func (e early) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 // The PTX has them there in any case. It is the assembler that may move them, and the overlap then gains next to nothing.
 func TestTheFirstWeightsAreLoadedBeforeTheWaitInTheMachineCode(t *testing.T) {
 	loadsWith := func(cuda int, from, to string) map[string]int {
-		tools := early{mutated{toolchaintest.ForLine(t, cuda), from, to}, map[string]int{}}
+		tools := early{mutated{toolchaintest.ForLine(t, cuda), from, to}, t, map[string]int{}}
 		compileDecoder(t, tools)
 		return tools.loads
 	}
