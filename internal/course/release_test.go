@@ -105,7 +105,7 @@ func earlyReleases(t *testing.T, file string, compiled *toolchain.Compiled) (fou
 	}
 	// These kernels' only uniform loads are of a stage's job, which a thread stores: a release orders that.
 	readsJobs := strings.HasPrefix(file, "chapters/10/forward/")
-	for symbol, text := range toolchaintest.MachineCode(t, compiled) {
+	for symbol, text := range toolchaintest.MachineCode(t, compiled.Cubin) {
 		var code []instruction
 		for words := range slices.Chunk(text, instructionBytes) {
 			code = append(code, instruction{binary.LittleEndian.Uint64(words), binary.LittleEndian.Uint64(words[8:])})

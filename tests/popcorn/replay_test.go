@@ -1,10 +1,9 @@
 package popcorn
 
 import (
-	"bytes"
 	"crypto/sha512"
-	"debug/elf"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -154,11 +153,9 @@ func (r *running) cubins(t *testing.T) (cubins [][]byte) {
 func machineCode(t *testing.T, cubins ...[]byte) (kernels []string) {
 	t.Helper()
 	for _, cubin := range cubins {
-		cubin = slices.Concat(cubin[:20], []byte{1, 0, 0, 0}, cubin[24:]) // CUDA 12 puts its own version where ELF's belongs
-		for _, section := range must(elf.NewFile(bytes.NewReader(cubin))).Sections {
-			if strings.HasPrefix(section.Name, ".text.") {
-				kernels = append(kernels, fmt.Sprintf("%s %.8x", section.Name, sha512.Sum512(must(section.Data()))))
-			}
+		code := toolchaintest.MachineCode(t, cubin)
+		for _, symbol := range slices.Sorted(maps.Keys(code)) {
+			kernels = append(kernels, fmt.Sprintf(".text.%s %.8x", symbol, sha512.Sum512(code[symbol])))
 		}
 	}
 	return kernels

@@ -27,7 +27,7 @@ func (e early) Compile(r toolchain.Request) (*toolchain.Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	code := toolchaintest.MachineCode(e.t, compiled)
+	code := toolchaintest.MachineCode(e.t, compiled.Cubin)
 	for name, symbol := range compiled.Symbols {
 		require.Contains(e.t, code, symbol)
 		for instruction := range slices.Chunk(code[symbol], size) {
